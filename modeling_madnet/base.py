@@ -1,6 +1,6 @@
 """What the encoder and the whole model share: their config, and how new weights start."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from torch import nn
 from transformers import PreTrainedModel
@@ -36,3 +36,9 @@ class MadNetPreTrainedModel(PreTrainedModel):
             super()._init_weights(module)
         if (bias := dict(module.named_buffers(recurse=False)).get("final_logits_bias")) is not None:
             init.zeros_(bias)
+
+
+def special_token_ids(config: Any) -> dict[str, Any]:
+    """Those that a generation config needs."""
+    names = ("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id")
+    return {name: getattr(config, name) for name in names}

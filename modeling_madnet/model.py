@@ -18,7 +18,7 @@ from madnet.data.encoding import IGNORED
 from madnet.errors import InputError
 from madnet.hub_card import replace_blank_card, write_card
 from madnet.modeling.backbones import load_backbone
-from madnet.modeling.base import MadNetPreTrainedModel
+from madnet.modeling.base import MadNetPreTrainedModel, special_token_ids
 from madnet.modeling.copying import CopyQueries
 from madnet.modeling.decoder import MadNetDecoder
 from madnet.modeling.encoder import MadNetEncoder, MadNetEncoderOutput, word_embedding
@@ -84,11 +84,10 @@ class MadNetForConditionalGeneration(MadNetPreTrainedModel, GenerationMixin):
         return model
 
     def _preset_generation_config(self) -> GenerationConfig:
-        tokens = ("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id")
         return GenerationConfig(
             max_length=min(MAX_REPLY_TOKENS + 1, self.config.max_position_embeddings),  # counts the start token
             use_cache=True,
-            **{name: getattr(self.config, name) for name in tokens},
+            **special_token_ids(self.config),
             **get_preset(self.config.preset).decoding,
         )
 

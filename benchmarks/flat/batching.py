@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.flat.text import Joined
+from madnet.modeling.packing import Packing
 
 MICRO_BATCHES = 4
 
@@ -34,6 +35,10 @@ def padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     lengths = torch.tensor([len(row) for row in rows])
     mask = torch.arange(int(lengths.max())) < lengths[:, None]
     return nn.utils.rnn.pad_sequence(list(rows), batch_first=True), mask.to(rows[0].device)
+
+
+def packing(lengths: Sequence[int], device: torch.device) -> Packing:
+    return Packing.of(torch.arange(max(lengths), device=device) < torch.tensor(lengths, device=device)[:, None])
 
 
 def left_padded(rows: Sequence[Sequence[int]], filler: int, device: torch.device) -> tuple[Tensor, Tensor]:

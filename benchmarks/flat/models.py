@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import (
     MODEL_FOR_MASKED_LM_MAPPING,
     AutoConfig,
@@ -17,10 +17,13 @@ from transformers import (
     GenerationConfig,
 )
 
-from benchmarks.flat.batching import by_context, by_length, embed, left_padded, padded, summed_losses
+from benchmarks.flat.batching import by_context, by_length, embed, left_padded, packing, padded, summed_losses
 from benchmarks.flat.text import MAX_TOKENS, FlatText, Joined
 from madnet.configuration.pretrained import finding_checkpoint
 from madnet.errors import InputError
+from madnet.modeling.base import special_token_ids
+from madnet.modeling.linear import tune_for_cpu
+from madnet.modeling.packing import Packing, additive_mask, allow_packing
 
 
 class FlatModel(ABC):
@@ -63,36 +66,35 @@ class FlatBart(FlatModel):
     auto_class = AutoModelForSeq2SeqLM
     model_type = "bart"
 
+    def __init__(self, backbone: str, tags: str = "order", max_tokens: int = MAX_TOKENS, **config: Any) -> None:
+        super().__init__(backbone, tags, max_tokens, **config)
+        allow_packing(self.network)
+        tune_for_cpu(self.network)
+
     def _special_tokens(self) -> dict[str, Any]:
-        names = ("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id")
-        return {name: getattr(self.network.config, name) for name in names}
+        return special_token_ids(self.network.config)
 
     def losses(self, examples: Sequence[Joined]) -> Tensor:
-        bart, groups = self.network.model, by_context(examples)
+        """What the stock `forward` gives, with nothing spent on padding."""
+        bart, groups, device = self.network.model, by_context(examples), self.network.device
         contexts = [examples[group[0]].context for group in groups]
         shifted = [(self.network.config.decoder_start_token_id, *example.labels[:-1]) for example in examples]
-        embedded = embed(self.network.get_input_embeddings(), [*shifted, *contexts])
+        embedded = embed(self.network.get_input_embeddings(), [*contexts, *shifted])
+        by_reply = packing([len(row) for row in shifted], device)
+        by_group = packing([sum(len(shifted[index]) for index in group) for group in groups], device)
+        context = packing([len(row) for row in contexts], device)
 
-        memory: dict[int, Tensor] = {}
-        for part in by_length([len(context) for context in contexts]):
-            inputs, mask = padded([embedded[len(examples) + index] for index in part])
-            states = bart.encoder(inputs_embeds=inputs, attention_mask=mask).last_hidden_state
-            for index, row in zip(part, states, strict=True):
-                memory |= dict.fromkeys(groups[index], row[: len(contexts[index])])
+        memory = _with_positions(bart.encoder, embedded[: len(contexts)], context)
+        context_mask = additive_mask(context.mask[:, None, None, :], memory.dtype)
+        for layer in bart.encoder.layers:
+            memory = layer(memory, context_mask, packing=context)
 
-        # Sorted anew, since a long context says little about the length of its reply.
-        decoded: dict[int, Tensor] = {}
-        for part in by_length([len(row) for row in shifted]):
-            encoded, mask = padded([memory[index] for index in part])
-            states = bart.decoder(
-                inputs_embeds=padded([embedded[index] for index in part])[0],
-                encoder_hidden_states=encoded,
-                encoder_attention_mask=mask,
-                use_cache=False,
-            ).last_hidden_state
-            decoded |= {index: row[: len(shifted[index])] for index, row in zip(part, states, strict=True)}
-        logits = self.network.lm_head(torch.cat([decoded[index] for index in range(len(examples))]))
-        return torch.stack(summed_losses(logits + self.network.final_logits_bias, [e.labels for e in examples]))
+        states, width = _with_positions(bart.decoder, embedded[len(contexts) :], by_reply), by_reply.mask.shape[1]
+        earlier = additive_mask(torch.ones(1, 1, width, width, dtype=torch.bool, device=device).tril(), states.dtype)
+        for layer in bart.decoder.layers:
+            states = layer(states, earlier, memory, context_mask, packing=by_reply, cross_packings=(by_group, context))
+        logits = self.network.lm_head(states).add_(self.network.final_logits_bias)
+        return torch.stack(summed_losses(logits, [example.labels for example in examples]))
 
     def write(self, contexts: Sequence[Sequence[int]]) -> list[list[int]]:
         tokens, mask = padded([torch.tensor(context, device=self.network.device) for context in contexts])
@@ -176,6 +178,13 @@ class FlatBert(FlatCausal):
         )
         cache.batch_repeat_interleave(self.network.generation_config.num_beams or 1)
         return {"cache": cache}
+
+
+def _with_positions(stack: Any, embedded: Sequence[Tensor], layout: Packing) -> Tensor:
+    """The packed input to the first layer of BART's encoder or decoder."""
+    positions = stack.embed_positions(layout.columns, position_ids=layout.columns)[0]
+    tokens = stack.layernorm_embedding(torch.cat([*embedded]) + positions)
+    return nn.functional.dropout(tokens, stack.dropout, stack.training)
 
 
 def _row(examples: Sequence[Joined]) -> Tensor:

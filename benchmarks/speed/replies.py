@@ -10,6 +10,7 @@ from benchmarks.speed.results import TIMES, Figure, Section, Spread, Timing, tim
 from benchmarks.speed.stock import JoinedText, stock_bart
 from benchmarks.speed.workload import Workload
 from madnet.deduction.likelihood import log_likelihoods
+from madnet.modeling.base import special_token_ids
 
 BATCH = 16
 _SINGLE_REPLIES = 4  # in a round
@@ -28,13 +29,12 @@ def _write(
     if kind == "stock":
         model, encode = stock_bart(model), JoinedText(processor)
     model = model.quantize_int8() if kind == "int8" else model.to(work.device)
-    special = ("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id")
     model.generation_config = GenerationConfig(
         do_sample=False,
         use_cache=True,
         min_new_tokens=tokens,
         max_new_tokens=tokens,
-        **{name: getattr(model.config, name) for name in special},
+        **special_token_ids(model.config),
     )
 
     with work.autocast():
