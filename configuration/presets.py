@@ -8,6 +8,7 @@ from madnet.errors import InputError
 
 _ENCODERS = ("bert", "roberta", "xlm-roberta")
 BACKBONE_TYPES = ("bart", *_ENCODERS)
+DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Preset:
 
 
 # In a run of a pass or two there is little to overfit, and dropout only slows the learning.
-_NO_DROPOUT = {"dropout": 0.0, "attention_dropout": 0.0, "activation_dropout": 0.0}
+_NO_DROPOUT = dict.fromkeys(DROPOUTS, 0.0)
 _PAPER_MODEL = {"graph_heads": 1, "decoder_memory": "nodes", "graph_init": "random"}
 # HeterMPC section 5.4. MADNet's section 5.4 follows it, but for the batch and EM.
 _PAPER_TRAINING = {

@@ -9,6 +9,7 @@ from transformers import Pipeline
 from madnet.chat.conversation import is_single
 from madnet.chat.message import Chat
 from madnet.chat.reading import ReadOptions, read_chats
+from madnet.decoding import generate_keywords
 from madnet.errors import InputError
 
 TASK = "multi-party-reply"
@@ -70,9 +71,7 @@ class MultiPartyReplyPipeline(Pipeline):
         self.processor.save_pretrained(save_directory)
 
     def _forward(self, tensors: dict[str, Any], **generation: Any) -> Any:
-        if generation.get("num_beams", 1) > 1:
-            generation.setdefault("do_sample", False)  # beams mean a search, though the default is to sample
-        return self.model.generate(**tensors, **{**generation, "return_dict_in_generate": False})
+        return self.model.generate(**tensors, **generate_keywords(self.model.config, generation))
 
     def postprocess(self, generated: tuple[list[dict[str, Any]], Any]) -> Any:
         conversation, sequences = generated

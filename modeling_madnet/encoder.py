@@ -14,6 +14,7 @@ from transformers.models.bart.modeling_bart import (
 from transformers.utils import ModelOutput
 
 from madnet.configuration import MadNetConfig
+from madnet.configuration.presets import DROPOUTS
 from madnet.modeling.base import MadNetPreTrainedModel
 from madnet.modeling.copying import CopyKeys
 from madnet.modeling.graph import INTERLOCUTOR, UTTERANCE
@@ -25,13 +26,12 @@ from madnet.modeling.roles import RoleMarks
 
 @dataclass
 class MadNetEncoderOutput(ModelOutput):
-    """The masks travel with the memory, so `generate` copies them for each beam with no help."""
+    """The mask and copy keys travel with the memory, so `generate` copies them for each beam with no help."""
 
     last_hidden_state: Tensor | None = None  # the decoder's memory: [batch, tokens or nodes, hidden]
     hidden_states: tuple[Tensor, ...] | None = None  # each [batch, tokens, hidden]
     attentions: tuple[Tensor, ...] | None = None  # within utterances: each [all utterances, heads, length, length]
     graph_attentions: tuple[Tensor, ...] | None = None  # each [batch, heads, target nodes, source nodes]
-    memory_mask: Tensor | None = None  # [batch, tokens or nodes]
     cross_attention_mask: Tensor | None = None  # additive: [batch, heads or 1, 1, tokens or nodes]
     copy_keys: Tensor | None = None  # [batch, tokens, key size]
     copy_ids: Tensor | None = None  # [batch, tokens]
@@ -68,7 +68,7 @@ class MadNetEncoder(MadNetPreTrainedModel):
     def lay_out(self, inputs: tuple[Tensor, ...], is_shown: bool = False) -> ContextLayout:
         """Shown states have a row for each utterance. Without dropout, one that recurs passes the lower layers once."""
         config, device = self.config, self.layernorm_embedding.weight.device
-        drops_out = self.training and (config.dropout or config.attention_dropout or config.activation_dropout)
+        drops_out = self.training and any(getattr(config, name) for name in DROPOUTS)
         return lay_out_context(config, inputs, device, not is_shown, not (is_shown or drops_out))
 
     def forward(
@@ -138,7 +138,6 @@ class MadNetEncoder(MadNetPreTrainedModel):
             hidden_states=tuple(map(layout.conversations.pad, states)) if output_hidden_states else None,
             attentions=tuple(attentions) if attentions else None,
             graph_attentions=tuple(graph_attentions) if output_attentions else None,
-            memory_mask=layout.memory.mask,
             cross_attention_mask=mask.contiguous(),  # as CUDA's fused attention needs it
             copy_keys=copy_keys,
             copy_ids=copy_ids,

@@ -14,7 +14,7 @@ from transformers.utils.deprecation import deprecate_kwarg
 
 from madnet.configuration import MadNetConfig, get_preset
 from madnet.configuration.pretrained import reading_checkpoint
-from madnet.data.encoding import IGNORED
+from madnet.data.encoding import IGNORED, INPUT_NAMES
 from madnet.errors import InputError
 from madnet.hub_card import replace_blank_card, write_card
 from madnet.modeling.backbones import load_backbone
@@ -25,7 +25,6 @@ from madnet.modeling.encoder import MadNetEncoder, MadNetEncoderOutput, word_emb
 from madnet.modeling.layout import ResponseLayout, lay_out_responses
 from madnet.modeling.linear import Int8Linear, quantize_linears, tune_for_cpu
 
-_INPUTS = ("input_ids", "attention_mask", "utterance_ids", "speaker_ids", "parent_ids", "addressee_ids")
 MAX_REPLY_TOKENS = 50  # with the `<s>` that opens a reply
 _SCORED_TOKENS_AT_ONCE = 512  # bounds the logits held while scoring to about 100 MB
 
@@ -176,7 +175,7 @@ class MadNetForConditionalGeneration(MadNetPreTrainedModel, GenerationMixin):
         `context_ids` gives each row's conversation, where several responses share one. The inputs may stay on the
         CPU, and a GPU then never has to be waited for.
         """
-        parts, responses = self._read_responses(_all_of(*map(inputs.get, _INPUTS)), labels, context_ids)
+        parts, responses = self._read_responses(_all_of(*map(inputs.get, INPUT_NAMES)), labels, context_ids)
         pieces = zip(*(tensor.split(_SCORED_TOKENS_AT_ONCE) for tensor in (responses.labels, *parts)), strict=True)
         losses = [
             nn.functional.cross_entropy(self._logits(*piece).float(), targets, reduction="none")

@@ -9,20 +9,20 @@ from benchmarks.flat.models import FLAT_MODELS
 from benchmarks.flat.replier import FlatReplier
 from benchmarks.flat.trainer import FlatTrainer
 from benchmarks.tables.settings import Run
+from madnet.configuration.presets import DROPOUTS
 from madnet.configuration.pretrained import finding_checkpoint
 from madnet.data.processor import MadNetProcessor
 from madnet.evaluation.replier import MadNetReplier, Replier
 from madnet.modeling import MadNetForConditionalGeneration
 from madnet.trainer import MadNetTrainer
 
-_BART_DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
 _OTHER_DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "embd_pdrop", "attn_pdrop", "resid_pdrop")
 
 
 class Graph:
     def __init__(self, run: Run) -> None:
         stated = run.stated
-        dropouts = {} if stated["dropout"] is None else dict.fromkeys(_BART_DROPOUTS, float(stated["dropout"]))
+        dropouts = {} if stated["dropout"] is None else dict.fromkeys(DROPOUTS, float(stated["dropout"]))
         self.network = MadNetForConditionalGeneration.from_backbone(
             stated["backbone"], stated["preset"], **{**dropouts, **stated["graph"]}
         )
@@ -42,7 +42,7 @@ class Flat:
         with finding_checkpoint(stated["backbone"]):
             config = AutoConfig.from_pretrained(stated["backbone"])
         if stated["dropout"] is not None:
-            names = [name for name in (*_BART_DROPOUTS, *_OTHER_DROPOUTS) if hasattr(config, name)]
+            names = [name for name in (*DROPOUTS, *_OTHER_DROPOUTS) if hasattr(config, name)]
             dropouts = dict.fromkeys(names, float(stated["dropout"]))
         self.flat = FLAT_MODELS[stated["model"]](stated["backbone"], stated["tags"], stated["max_tokens"], **dropouts)
         self.network = self.flat.network

@@ -27,7 +27,7 @@ def read_decoding(args: argparse.Namespace) -> dict[str, Any]:
     samples = "temperature" in decoding or "top_p" in decoding
     if args.greedy and (samples or "num_beams" in decoding):
         raise InputError("--greedy cannot go with --temperature, --top_p or --num_beams")
-    if samples or args.greedy or "num_beams" in decoding:
+    if samples or args.greedy or args.num_beams == 1:
         decoding["do_sample"] = samples
     if args.greedy:
         decoding.setdefault("no_repeat_ngram_size", 0)

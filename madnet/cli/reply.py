@@ -46,8 +46,6 @@ def run(args: argparse.Namespace) -> None:
     model = load_model(args.model)
     if args.int8:
         model.to(device).quantize_int8()
-    if "max_length" in decoding:
-        decoding["max_length"] = min(decoding["max_length"], model.config.max_position_embeddings)
     if args.seed is not None:
         torch.manual_seed(args.seed)
 

@@ -14,6 +14,7 @@ from transformers.hf_argparser import string_to_bool
 from madnet.cli.inputs import add_input_arguments
 from madnet.cli.models import add_hiding_argument, add_linker_argument, positive
 from madnet.configuration import PRESETS, MadNetConfig
+from madnet.configuration.presets import DROPOUTS
 from madnet.data.dataset import DEFAULT_VALIDATION_SHARE
 from madnet.errors import InputError
 from madnet.trainer import MadNetTrainingArguments
@@ -22,7 +23,7 @@ from madnet.trainer import MadNetTrainingArguments
 CONFIG_FIELDS = (
     *("graph_layers", "graph_heads", "graph_init", "latent_edges", "decoder_memory", "graph_roles", "copy_bonus"),
     *("node_types", "edge_types", "interlocutor_nodes", "missing_addressee", "max_interlocutors"),
-    *("decoder_layers", "dropout", "attention_dropout", "activation_dropout"),
+    *("decoder_layers", *DROPOUTS),
 )
 _MAX_SETTINGS_BYTES = 100_000
 

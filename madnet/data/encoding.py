@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+INPUT_NAMES = ("input_ids", "attention_mask", "utterance_ids", "speaker_ids", "parent_ids", "addressee_ids")
 NO_LINK = -1
 IGNORED = -100  # the label of padding
 

@@ -14,7 +14,7 @@ from madnet.chat.conversation import Conversation, is_single, parse_conversation
 from madnet.configuration import get_preset
 from madnet.configuration.pretrained import backbone_config, finding_checkpoint, hub_options_of, reading_checkpoint
 from madnet.configuration.remote_code import auto_map, write_shim
-from madnet.data.encoding import NO_LINK, Encoded, pad_batch
+from madnet.data.encoding import INPUT_NAMES, NO_LINK, Encoded, pad_batch
 from madnet.data.tokens import TokenCache
 from madnet.errors import InputError, check_format_version
 from madnet.linker import LinkerModel
@@ -36,14 +36,7 @@ class MadNetProcessor(ProcessorMixin):
         posterior_weights: The weights `a` and `b` of the two likelihoods in a deduction, once training has set them.
     """
 
-    model_input_names: ClassVar[list[str]] = [
-        "input_ids",
-        "attention_mask",
-        "utterance_ids",
-        "speaker_ids",
-        "parent_ids",
-        "addressee_ids",
-    ]
+    model_input_names: ClassVar[list[str]] = list(INPUT_NAMES)
 
     def __init__(
         self,

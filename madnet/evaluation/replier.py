@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from madnet.chat.conversation import Conversation
+from madnet.decoding import generate_keywords
 from madnet.deduction.likelihood import log_likelihoods, without_dropout
 from madnet.evaluation.draws import OwnDraws
 
@@ -36,9 +37,7 @@ class MadNetReplier:
 
     def __init__(self, model: Any, processor: Any, *, seed: int = 0, **decoding: Any) -> None:
         self.model, self.processor, self.seed = model, processor, seed
-        self.decoding = {**decoding, "num_return_sequences": 1, "return_dict_in_generate": False}
-        if "max_length" in decoding:
-            self.decoding["max_length"] = min(decoding["max_length"], model.config.max_position_embeddings)
+        self.decoding = generate_keywords(model.config, {**decoding, "num_return_sequences": 1})
         self.tokenizer = tokenizer_fingerprint(processor.tokenizer, processor.max_tokens)
 
     def log_likelihoods(self, conversations: Sequence[Conversation]) -> list[tuple[float, int]]:

@@ -21,7 +21,7 @@ _UNSAFE_IN_PAGE = re.compile("[<\ud800-\udfff]")
 
 def render_threads(chats: Sequence[Chat]) -> str:
     """The page's HTML. The chats travel in it as JSON, and its script only ever shows them as text."""
-    style = _asset("threads.css")
+    style = _asset("colours.css") + _asset("threads.css")
     script = "\n".join(_asset(name) for name in _SCRIPTS)
     data = json.dumps([_columns(chat) for chat in chats], ensure_ascii=False, separators=(",", ":"))
     return Template(_asset("threads.html")).substitute(

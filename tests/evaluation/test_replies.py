@@ -196,6 +196,17 @@ def test_a_real_model_made_blind_samples_the_same_reply_in_any_thread(backbone, 
     assert [example.reply for example in examples] != [example.reply for example in run(seed=1)]
 
 
+def test_beams_search_though_the_model_samples_and_a_reply_fits_its_positions(backbone):
+    model, processor = tiny.load_scrambled(backbone)
+    model.config.max_position_embeddings = 9
+    first, second = (
+        MadNetReplier(model, processor, seed=seed, num_beams=2, max_length=10_000).replies(conversations(4))
+        for seed in (0, 1)
+    )
+    assert first == second
+    assert 0 < max(map(len, first)) <= 9  # a token is a character
+
+
 def test_own_draws_follow_the_probabilities():
     with OwnDraws(conversations(2000), seed=0):
         drawn = torch.multinomial(torch.tensor([[0.7, 0.0, 0.3]]).expand(2000, 3), num_samples=1)

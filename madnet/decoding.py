@@ -1,0 +1,14 @@
+"""What a caller's decoding settings mean for `generate`, wherever replies are written."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def generate_keywords(config: Any, decoding: Mapping[str, Any]) -> dict[str, Any]:
+    """Keywords that give plain sequences, which fit the model's positions."""
+    keywords = {**decoding, "return_dict_in_generate": False}
+    if (decoding.get("num_beams") or 1) > 1:
+        keywords.setdefault("do_sample", False)  # beams mean a search, though the default is to sample
+    if decoding.get("max_length") is not None:
+        keywords["max_length"] = min(decoding["max_length"], config.max_position_embeddings)
+    return keywords
