@@ -8,6 +8,7 @@ from madnet.errors import InputError
 
 _ENCODERS = ("bert", "roberta", "xlm-roberta")
 BACKBONE_TYPES = ("bart", *_ENCODERS)
+END_BIAS = "end_bias"  # added to the logit of the token that ends a reply, whichever a backbone has
 DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
 
 
@@ -17,7 +18,7 @@ class Preset:
     training: Mapping[str, Any]  # fields of MadNetTrainingArguments that differ from its defaults
     context: Literal["thread", "latest"]
     prior: Literal["linker", "uniform"]
-    decoding: Mapping[str, Any] = field(default_factory=dict)  # fields of GenerationConfig; greedy without any
+    decoding: Mapping[str, Any] = field(default_factory=dict)  # for `generation_fields`; greedy without any
     backbone: str = "facebook/bart-base"  # where none is named
     backbone_types: tuple[str, ...] = BACKBONE_TYPES
 
@@ -56,8 +57,8 @@ PRESETS = {
         training={},
         context="thread",
         prior="linker",
-        # Greedy replies are too often one stock phrase, or an echo of the parent.
-        decoding={"do_sample": True, "temperature": 0.5, "top_k": 50, "no_repeat_ngram_size": 3},
+        # Greedy replies are too often an echo of the parent, and a low temperature alone ends too many at "ok".
+        decoding={"do_sample": True, "temperature": 0.5, "top_k": 50, "no_repeat_ngram_size": 3, END_BIAS: -0.7},
     ),
     "madnet-paper": Preset(
         model={**_PAPER_MODEL, "latent_edges": "all"},
@@ -81,3 +82,12 @@ def get_preset(name: str) -> Preset:
     if name not in PRESETS:
         raise InputError(f"unknown preset {name!r}; choose from {', '.join(PRESETS)}")
     return PRESETS[name]
+
+
+def generation_fields(decoding: Mapping[str, Any], eos_token_id: int | list[int]) -> dict[str, Any]:
+    """Fields of `GenerationConfig`, from those and an `end_bias`."""
+    settings = dict(decoding)
+    if (bias := settings.pop(END_BIAS, None)) is not None:
+        ends = eos_token_id if isinstance(eos_token_id, list) else [eos_token_id]
+        settings["sequence_bias"] = [[[token], float(bias)] for token in ends] if bias else None
+    return settings

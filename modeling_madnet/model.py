@@ -13,6 +13,7 @@ from transformers.utils import can_return_tuple
 from transformers.utils.deprecation import deprecate_kwarg
 
 from madnet.configuration import MadNetConfig, get_preset
+from madnet.configuration.presets import generation_fields
 from madnet.configuration.pretrained import reading_checkpoint
 from madnet.data.encoding import IGNORED, INPUT_NAMES
 from madnet.errors import InputError
@@ -87,7 +88,7 @@ class MadNetForConditionalGeneration(MadNetPreTrainedModel, GenerationMixin):
             max_length=min(MAX_REPLY_TOKENS + 1, self.config.max_position_embeddings),  # counts the start token
             use_cache=True,
             **special_token_ids(self.config),
-            **get_preset(self.config.preset).decoding,
+            **generation_fields(get_preset(self.config.preset).decoding, self.config.eos_token_id),
         )
 
     @can_return_tuple

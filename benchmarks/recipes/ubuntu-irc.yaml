@@ -13,7 +13,8 @@ settings:
     max_steps: 250  # one pass; a row with EM shares them between adaptation and the M step
     per_device_train_batch_size: 16
     em_holdout: 0  # held-out links would take their responses out of training
-  decoding: {do_sample: true, temperature: 0.5, top_k: 50, no_repeat_ngram_size: 3}  # the default preset's, for all
+  # The default preset's, for all.
+  decoding: {do_sample: true, temperature: 0.5, top_k: 50, no_repeat_ngram_size: 3, end_bias: -0.7}
   scoring: {probes: 400}
 rows:
   madnet: {title: MADNet, seeds: 3}

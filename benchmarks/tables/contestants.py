@@ -9,7 +9,7 @@ from benchmarks.flat.models import FLAT_MODELS
 from benchmarks.flat.replier import FlatReplier
 from benchmarks.flat.trainer import FlatTrainer
 from benchmarks.tables.settings import Run
-from madnet.configuration.presets import DROPOUTS
+from madnet.configuration.presets import DROPOUTS, generation_fields
 from madnet.configuration.pretrained import finding_checkpoint
 from madnet.data.processor import MadNetProcessor
 from madnet.evaluation.replier import MadNetReplier, Replier
@@ -61,5 +61,6 @@ def contestant(run: Run, weights: Path | None = None) -> Graph | Flat:
     if weights is not None:
         # Only the weights: the run's key names the current decoding, not the one saved with them.
         made.network.load_state_dict(type(made.network).from_pretrained(weights).state_dict())
-        made.network.generation_config.update(**run.stated["decoding"])
+        generation = made.network.generation_config
+        generation.update(**generation_fields(run.stated["decoding"], generation.eos_token_id))
     return made

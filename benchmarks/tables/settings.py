@@ -17,6 +17,7 @@ from benchmarks.flat.text import MAX_TOKENS, TAG_STYLES
 from madnet.chat.context import DEFAULT_MAX_CONTEXT
 from madnet.chat.editing import HIDING_MODES
 from madnet.configuration import MadNetConfig, get_preset
+from madnet.configuration.presets import END_BIAS
 from madnet.errors import InputError
 from madnet.linker.weights import FILE_NAME as LINKER_FILE
 from madnet.trainer import MadNetTrainingArguments
@@ -115,7 +116,7 @@ def _check(settings: dict[str, Any]) -> None:
     known = {
         "data": DEFAULTS["data"],
         "scoring": DEFAULTS["scoring"],
-        "decoding": vars(GenerationConfig()),
+        "decoding": {*vars(GenerationConfig()), END_BIAS},
         "graph": {field.name for field in fields(MadNetConfig)} - {"preset", "backbone"},
         "training": {field.name for field in fields(MadNetTrainingArguments)}.difference(_RUNNERS_OWN),
     }

@@ -30,7 +30,7 @@ def read_decoding(args: argparse.Namespace) -> dict[str, Any]:
     if samples or args.greedy or args.num_beams == 1:
         decoding["do_sample"] = samples
     if args.greedy:
-        decoding.setdefault("no_repeat_ngram_size", 0)
+        decoding = {"no_repeat_ngram_size": 0, "sequence_bias": None, **decoding}
     if "max_new_tokens" in decoding:
         decoding["max_length"] = decoding.pop("max_new_tokens") + 2  # the start token and `<s>` are not the reply's
     return decoding
