@@ -110,6 +110,17 @@ def test_the_papers_recipes_state_the_presets_settings_and_share_runs():
     assert len(set(keys["hetermpc-table1"].values())) == len(keys["hetermpc-table1"])
 
 
+def test_every_row_on_ubuntu_irc_decodes_as_the_default_preset_does():
+    assert all(run.settings["decoding"] == PRESETS["madnet"].decoding for run in read_recipe("ubuntu-irc").runs())
+
+
+def test_an_end_bias_finds_the_end_token_of_each_kind_of_model(tables, tmp_path):
+    rows = ["madnet", "flat-bart-latest", "gpt2", "hetermpc-bert"]
+    assert tables("ubuntu-irc", "decoding.end_bias=100", "--seeds=1", "--only", *rows, work=tmp_path).code == 0
+    replies = [{example.reply for example in read_examples(file)} for file in (tmp_path / "examples").iterdir()]
+    assert replies == [{None, ""}] * len(rows)
+
+
 def test_first_seeds_come_first():
     runs = read_recipe("ubuntu-irc").runs()
     assert [run.seed for run in runs] == [1] * 9 + [2] * 3 + [3] * 3

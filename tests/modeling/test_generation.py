@@ -1,7 +1,10 @@
+import argparse
+
 import pytest
 import torch
 from transformers import TextIteratorStreamer
 
+from madnet.cli.decoding import add_decoding_arguments, read_decoding
 from tests import tiny
 
 PROMPTS = [[*conversation[:-1], {**conversation[-1], "text": None}] for conversation in tiny.CONVERSATIONS]
@@ -27,6 +30,23 @@ def test_the_default_preset_samples_without_repeating_itself(backbone):
     replies = model.generate(**processor(PROMPTS[:1] * 4), suppress_tokens=[model.config.eos_token_id])
     assert replies.unique(dim=0).shape == (4, 51)
     assert all(len(reply.unfold(0, 3, 1).unique(dim=0)) == 49 for reply in replies)
+
+
+def test_the_default_preset_holds_back_the_end_of_a_reply_also_once_saved_unless_greedy(backbone, tmp_path):
+    model, processor = tiny.load_scrambled(backbone)
+    model.save_pretrained(tmp_path)
+    model = type(model).from_pretrained(tmp_path)
+
+    def biases(**decoding):
+        shown = {"output_scores": True, "output_logits": True, "return_dict_in_generate": True}
+        written = model.generate(**processor(PROMPTS[:1]), **shown, max_length=2, **decoding)
+        return (written.scores[0] - written.logits[0])[0]
+
+    expected = torch.zeros(model.config.vocab_size)
+    expected[model.config.eos_token_id] = -0.7
+    torch.testing.assert_close(biases(do_sample=False), expected)
+    add_decoding_arguments(parser := argparse.ArgumentParser())
+    assert not biases(**read_decoding(parser.parse_args(["--greedy"]))).any()
 
 
 def test_writing_step_by_step_gives_the_logits_of_one_pass(pair):
