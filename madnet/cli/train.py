@@ -31,6 +31,7 @@ from madnet.terminal import say
 from madnet.trainer import MadNetTrainer, MadNetTrainingArguments
 from madnet.trainer.lora import lora_config
 from madnet.trainer.memory import keep_freed_memory
+from madnet.trainer.process_group import leaving_process_group
 from madnet.trainer.publishing import check_hub_strategy
 from madnet.trainer.saving import check_output_dir, find_checkpoint
 
@@ -38,6 +39,11 @@ __all__ = ["add_arguments", "run"]
 
 
 def run(args: argparse.Namespace) -> None:
+    with leaving_process_group():
+        _train(args)
+
+
+def _train(args: argparse.Namespace) -> None:
     options, stated = read_settings(args)
     quieten_transformers()
     if stated.get("resume_from_checkpoint"):

@@ -4,9 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-import torch
-
 import madnet
+from madnet.trainer.process_group import leaving_process_group
 from tests import tiny
 
 
@@ -35,6 +34,5 @@ def observe(backbone, folder):
 
 
 if __name__ == "__main__":
-    observe(*sys.argv[1:])
-    if torch.distributed.is_initialized():
-        torch.distributed.destroy_process_group()
+    with leaving_process_group():
+        observe(*sys.argv[1:])

@@ -36,17 +36,17 @@ def test_two_processes_share_the_e_step_and_agree_with_one(backbone, tmp_path):
         ).read_text()
 
 
-def train_command(backbone, tmp_path, folder):
+def train_command(backbone, tmp_path, folder, module="madnet"):
     chat = processes.write_chat(tmp_path / f"{folder}.jsonl", [{**r, "chat": "c"} for r in tiny.chat_records(60)])
-    return "-m", "madnet", "train", chat, "--backbone", backbone, "--output_dir", tmp_path / folder, "--use_cpu"
+    return "-m", module, "train", chat, "--backbone", backbone, "--output_dir", tmp_path / folder, "--use_cpu"
 
 
-def test_two_nodes_with_separate_folders_end_alike(backbone, tmp_path):
+def test_two_nodes_with_separate_folders_end_alike_and_cleanly(backbone, tmp_path):
     port = processes.free_port()
     nodes = [
         processes.start(
             *torchrun(port, "--nnodes", 2, "--node_rank", node),
-            *train_command(backbone, tmp_path, f"node{node}"),
+            *train_command(backbone, tmp_path, f"node{node}", "tests.trainer.leaving_no_threads"),
             "--save_on_each_node",
             **LOOPBACK,
         )
