@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+# Undoes all that a preset's decoding adds to taking the likeliest token.
+GREEDY: Mapping[str, Any] = {"do_sample": False, "no_repeat_ngram_size": 0, "sequence_bias": None}
+
 
 def generate_keywords(config: Any, decoding: Mapping[str, Any]) -> dict[str, Any]:
     """Keywords that give plain sequences, which fit the model's positions."""

@@ -1,13 +1,13 @@
 """The backbone's decoder (HeterMPC section 4.4), with a way to read known responses without their padding."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from transformers.models.bart.modeling_bart import BartDecoder
 
 from madnet.configuration import MadNetConfig
 from madnet.modeling.encoder import MadNetEncoderOutput
 from madnet.modeling.layout import ResponseLayout
-from madnet.modeling.packing import Packing, additive_mask, allow_packing
+from madnet.modeling.packing import Packing, additive_mask, allow_packing, with_positions
 
 
 class MadNetDecoder(BartDecoder):
@@ -17,22 +17,29 @@ class MadNetDecoder(BartDecoder):
 
     def read_packed(self, responses: ResponseLayout, encoded: MadNetEncoderOutput, memory_packing: Packing) -> Tensor:
         """What `forward` gives at the responses' real tokens, as `[tokens, hidden]`."""
-        ids, packing = responses.input_ids, responses.by_response
-        tokens = self.embed_tokens(ids) + self.embed_positions(ids, position_ids=packing.columns)[0]
-        tokens = nn.functional.dropout(self.layernorm_embedding(tokens), self.dropout, self.training)
+        return decode_packed(
+            self,
+            self.embed_tokens(responses.input_ids),
+            responses.by_response,
+            memory_packing.pack(encoded["last_hidden_state"]),
+            encoded["cross_attention_mask"],
+            (responses.by_context, memory_packing),
+        )
 
-        width = packing.mask.shape[1]
-        earlier = torch.ones(1, 1, width, width, dtype=torch.bool, device=ids.device).tril()
-        causal_mask = additive_mask(earlier, tokens.dtype)
-        memory = memory_packing.pack(encoded["last_hidden_state"])
-        for layer in self.layers:
-            # Tensors go by position, where gradient checkpointing looks for them.
-            tokens = layer(
-                tokens,
-                causal_mask,
-                memory,
-                encoded.cross_attention_mask,
-                packing=packing,
-                cross_packings=(responses.by_context, memory_packing),
-            )
-        return tokens
+
+def decode_packed(
+    decoder: BartDecoder,
+    embedded: Tensor,
+    packing: Packing,
+    memory: Tensor,
+    memory_mask: Tensor,
+    cross_packings: tuple[Packing, Packing],
+) -> Tensor:
+    """Any BART decoder that allows packing, on packed word embeddings and a packed memory."""
+    tokens, width = with_positions(decoder, embedded, packing.columns), packing.mask.shape[1]
+    earlier = torch.ones(1, 1, width, width, dtype=torch.bool, device=tokens.device).tril()
+    causal_mask = additive_mask(earlier, tokens.dtype)
+    for layer in decoder.layers:
+        # Tensors go by position, where gradient checkpointing looks for them.
+        tokens = layer(tokens, causal_mask, memory, memory_mask, packing=packing, cross_packings=cross_packings)
+    return tokens

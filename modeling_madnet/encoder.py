@@ -20,7 +20,7 @@ from madnet.modeling.copying import CopyKeys
 from madnet.modeling.graph import INTERLOCUTOR, UTTERANCE
 from madnet.modeling.graph_layer import MadNetGraphLayer
 from madnet.modeling.layout import ContextLayout, Utterances, lay_out_context
-from madnet.modeling.packing import additive_mask, allow_packing
+from madnet.modeling.packing import additive_mask, allow_packing, with_positions
 from madnet.modeling.roles import RoleMarks
 
 
@@ -95,7 +95,7 @@ class MadNetEncoder(MadNetPreTrainedModel):
         graph_attentions = []
 
         # Equation 2: the lower layers see one utterance at a time.
-        tokens = self._embed(layout.distinct)
+        tokens = with_positions(self, self.embed_tokens(layout.distinct.token_ids), layout.distinct.positions)
         states = [tokens] if output_hidden_states else []
         for layer in self.layers[:lower_depth]:
             tokens = _within_utterances(layer, tokens, layout.distinct, attentions)
@@ -142,11 +142,6 @@ class MadNetEncoder(MadNetPreTrainedModel):
             copy_keys=copy_keys,
             copy_ids=copy_ids,
         )
-
-    def _embed(self, utterances: Utterances) -> Tensor:
-        ids = utterances.token_ids
-        tokens = self.embed_tokens(ids) + self.embed_positions(ids, position_ids=utterances.positions)[0]
-        return nn.functional.dropout(self.layernorm_embedding(tokens), self.config.dropout, self.training)
 
 
 def _within_utterances(layer: Any, tokens: Tensor, utterances: Utterances, attentions: list[Tensor] | None) -> Tensor:

@@ -51,6 +51,12 @@ def additive_mask(allowed: Tensor, dtype: torch.dtype) -> Tensor:
     return torch.zeros_like(allowed, dtype=dtype).masked_fill_(~allowed, torch.finfo(dtype).min)
 
 
+def with_positions(stack: Any, embedded: Tensor, positions: Tensor) -> Tensor:
+    """The input to the first layer of BART's encoder or decoder, from the packed tokens' word embeddings."""
+    tokens = stack.layernorm_embedding(embedded + stack.embed_positions(positions, position_ids=positions)[0])
+    return nn.functional.dropout(tokens, stack.config.dropout, stack.training)
+
+
 class PackedAttention(BartAttention):
     """BART's attention, which also takes packed tokens when told their `packing`.
 

@@ -24,21 +24,19 @@ def by_context(examples: Sequence[Joined]) -> list[list[int]]:
     return [list(run) for _, run in groupby(range(len(examples)), key=lambda index: examples[index].context)]
 
 
-def embed(embeddings: nn.Embedding, rows: Sequence[Sequence[int]]) -> tuple[Tensor, ...]:
-    """In one look-up, since each one's gradient is as large as the whole table."""
-    tokens = torch.tensor([token for row in rows for token in row], device=embeddings.weight.device)
-    return embeddings(tokens).split([len(row) for row in rows])
-
-
-def padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
-    """The rows padded on the right, and the mask of what is real."""
-    lengths = torch.tensor([len(row) for row in rows])
-    mask = torch.arange(int(lengths.max())) < lengths[:, None]
-    return nn.utils.rnn.pad_sequence(list(rows), batch_first=True), mask.to(rows[0].device)
+def embed(embeddings: nn.Embedding, rows: Sequence[Sequence[int]]) -> Tensor:
+    """The rows one after another, in one look-up, since each look-up's gradient is as large as the whole table."""
+    return embeddings(torch.tensor([token for row in rows for token in row], device=embeddings.weight.device))
 
 
 def packing(lengths: Sequence[int], device: torch.device) -> Packing:
     return Packing.of(torch.arange(max(lengths), device=device) < torch.tensor(lengths, device=device)[:, None])
+
+
+def padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    """The rows padded on the right, and the mask of what is real."""
+    mask = packing([len(row) for row in rows], rows[0].device).mask
+    return nn.utils.rnn.pad_sequence(list(rows), batch_first=True), mask
 
 
 def left_padded(rows: Sequence[Sequence[int]], filler: int, device: torch.device) -> tuple[Tensor, Tensor]:

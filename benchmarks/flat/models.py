@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from transformers import (
     MODEL_FOR_MASKED_LM_MAPPING,
     AutoConfig,
@@ -22,8 +22,9 @@ from benchmarks.flat.text import MAX_TOKENS, FlatText, Joined
 from madnet.configuration.pretrained import finding_checkpoint
 from madnet.errors import InputError
 from madnet.modeling.base import special_token_ids
+from madnet.modeling.decoder import decode_packed
 from madnet.modeling.linear import tune_for_cpu
-from madnet.modeling.packing import Packing, additive_mask, allow_packing
+from madnet.modeling.packing import additive_mask, allow_packing, with_positions
 
 
 class FlatModel(ABC):
@@ -83,16 +84,14 @@ class FlatBart(FlatModel):
         by_reply = packing([len(row) for row in shifted], device)
         by_group = packing([sum(len(shifted[index]) for index in group) for group in groups], device)
         context = packing([len(row) for row in contexts], device)
+        context_words, reply_words = embedded.split([len(context.index), len(by_reply.index)])
 
-        memory = _with_positions(bart.encoder, embedded[: len(contexts)], context)
+        memory = with_positions(bart.encoder, context_words, context.columns)
         context_mask = additive_mask(context.mask[:, None, None, :], memory.dtype)
         for layer in bart.encoder.layers:
             memory = layer(memory, context_mask, packing=context)
 
-        states, width = _with_positions(bart.decoder, embedded[len(contexts) :], by_reply), by_reply.mask.shape[1]
-        earlier = additive_mask(torch.ones(1, 1, width, width, dtype=torch.bool, device=device).tril(), states.dtype)
-        for layer in bart.decoder.layers:
-            states = layer(states, earlier, memory, context_mask, packing=by_reply, cross_packings=(by_group, context))
+        states = decode_packed(bart.decoder, reply_words, by_reply, memory, context_mask, (by_group, context))
         logits = self.network.lm_head(states).add_(self.network.final_logits_bias)
         return torch.stack(summed_losses(logits, [example.labels for example in examples]))
 
@@ -114,10 +113,11 @@ class FlatCausal(FlatModel):
         can_share = "position_ids" in inspect.signature(self.network.forward).parameters
         groups = by_context(examples) if can_share else [[index] for index in range(len(examples))]
         rows = [_row([examples[index] for index in group]) for group in groups]
-        embedded = embed(self.network.get_input_embeddings(), [row[0].tolist() for row in rows])
+        lengths = [row.shape[1] for row in rows]
+        embedded = embed(self.network.get_input_embeddings(), [row[0].tolist() for row in rows]).split(lengths)
 
         losses: dict[int, Tensor] = {}
-        for part in by_length([len(row) for row in embedded]):
+        for part in by_length(lengths):
             inputs, is_real = padded([embedded[index] for index in part])
             _, positions, replies = padded([rows[index].T for index in part])[0].to(inputs.device).unbind(dim=2)
             layout = {}
@@ -178,13 +178,6 @@ class FlatBert(FlatCausal):
         )
         cache.batch_repeat_interleave(self.network.generation_config.num_beams or 1)
         return {"cache": cache}
-
-
-def _with_positions(stack: Any, embedded: Sequence[Tensor], layout: Packing) -> Tensor:
-    """The packed input to the first layer of BART's encoder or decoder."""
-    positions = stack.embed_positions(layout.columns, position_ids=layout.columns)[0]
-    tokens = stack.layernorm_embedding(torch.cat([*embedded]) + positions)
-    return nn.functional.dropout(tokens, stack.dropout, stack.training)
 
 
 def _row(examples: Sequence[Joined]) -> Tensor:

@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from madnet.cli.models import positive
+from madnet.decoding import GREEDY
 from madnet.errors import InputError
 
 _SETTINGS = ("max_new_tokens", "num_beams", "no_repeat_ngram_size", "temperature", "top_p")
@@ -27,10 +28,10 @@ def read_decoding(args: argparse.Namespace) -> dict[str, Any]:
     samples = "temperature" in decoding or "top_p" in decoding
     if args.greedy and (samples or "num_beams" in decoding):
         raise InputError("--greedy cannot go with --temperature, --top_p or --num_beams")
-    if samples or args.greedy or args.num_beams == 1:
+    if samples or args.num_beams == 1:
         decoding["do_sample"] = samples
     if args.greedy:
-        decoding = {"no_repeat_ngram_size": 0, "sequence_bias": None, **decoding}
+        decoding = {**GREEDY, **decoding}
     if "max_new_tokens" in decoding:
         decoding["max_length"] = decoding.pop("max_new_tokens") + 2  # the start token and `<s>` are not the reply's
     return decoding
