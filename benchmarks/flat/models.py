@@ -147,8 +147,11 @@ class FlatCausal(FlatModel):
 
     def write(self, contexts: Sequence[Sequence[int]]) -> list[list[int]]:
         tokens, mask = left_padded(contexts, self.network.generation_config.pad_token_id, self.network.device)
-        written = self.network.generate(input_ids=tokens, attention_mask=mask, **self._prefill(tokens, mask))
-        return written[:, tokens.shape[1] :].tolist()
+        # Given ids, `generate` would count the context's words as repeats, which it does not for an encoder's.
+        embedded = self.network.get_input_embeddings()(tokens)
+        return self.network.generate(
+            inputs_embeds=embedded, attention_mask=mask, **self._prefill(tokens, mask)
+        ).tolist()
 
     def _prefill(self, tokens: Tensor, mask: Tensor) -> dict[str, Any]:
         return {}

@@ -119,6 +119,19 @@ def test_replies_in_a_batch_are_the_greedy_ones(flat):
     assert FlatReplier(flat).replies([answered(conversation, None) for conversation in CONVERSATIONS]) == expected
 
 
+def test_a_reply_may_quote_its_context_but_not_itself(flat):
+    x, y, z, w = flat.tokenizer.convert_tokens_to_ids([*"xyzw"])
+    wanted = iter([[x], [y], [z], [x], [y], [z, w]])
+
+    def favour(head, states, logits):
+        for place, token in enumerate(next(wanted)):
+            logits[..., token] += 1000 / (1 + place)
+
+    flat.network.generation_config.update(no_repeat_ngram_size=3, max_new_tokens=6)
+    with flat.network.get_output_embeddings().register_forward_hook(favour):
+        assert flat.write([[x, y, z, w]]) == [[x, y, z, x, y, w]]
+
+
 def test_a_step_follows_the_mean_loss_of_all_accumulated_tokens(backbones, tmp_path):
     flat = FLAT_MODELS["bart"](backbones["bart"], max_tokens=8, dropout=0.0)
     examples, weight = [flat.text(c) for c in CONVERSATIONS], flat.network.model.decoder.layers[0].fc1.weight
