@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, help="for the samples, the controls and sampled replies (default: 0)")
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print every figure as JSON")
-    add("--examples", metavar="FILE", help="write every response with its loss and reply, as JSON Lines")
+    add("--examples", metavar="FILE", help="write every response with its loss, and each probe with its reply")
     add("-o", "--output", metavar="FILE.html", help="write a report with plots and examples")
     add("--overwrite", action="store_true", help="replace those files if they exist")
     add_decoding_arguments(parser)

@@ -11,6 +11,7 @@ import subprocess
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from madnet.errors import InputError
@@ -28,9 +29,18 @@ def missing() -> str | None:
     """What this machine lacks to run the two programs, and how to get it."""
     if _folder() is None:
         return 'pycocoevalcap is not installed (pip install "madnet[coco]")'
-    if shutil.which("java") is None:
+    if (java := shutil.which("java")) is None:
         return "there is no `java` on the PATH (install any Java runtime)"
-    return None
+    return None if _starts(java) else "the `java` on the PATH does not start (install any Java runtime)"
+
+
+@cache
+def _starts(java: str) -> bool:
+    """macOS has a `java` even with no Java installed."""
+    try:
+        return subprocess.run([java, "-version"], capture_output=True).returncode == 0
+    except OSError:
+        return False
 
 
 def _folder() -> Path | None:
@@ -45,7 +55,9 @@ def _jar(name: str) -> str:
 class JavaError(InputError):
     def __init__(self, program: str, output: bytes) -> None:
         detail = output.decode(errors="replace").strip().split("\n")[0][:200] or "no output"
-        super().__init__(f"Java failed to run {program} ({detail}); mend Java, or choose the nltk recipe")
+        super().__init__(
+            f"Java failed to run {program} ({detail}); mend it, or take it off the PATH to use the nltk recipe"
+        )
 
 
 def tokenize(texts: Sequence[str]) -> list[str]:

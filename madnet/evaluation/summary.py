@@ -40,7 +40,9 @@ def summarise(examples: Sequence[Example]) -> dict[str, Any]:
         summary["variety"] = {"model": variety(replies), **({"references": variety(references)} if references else {})}
         summary["commonest_reply"] = Counter(replies).most_common(1)[0][0]
         summary["commonest_share"] = share = summary["variety"]["model"]["commonest_share"]
-        summary["intervals"]["commonest_share"] = wilson(share, len(replies))
+        low, high = wilson(share, len(replies))
+        # Some reply is the commonest even among a few that all differ, which shows no likeness.
+        summary["intervals"]["commonest_share"] = [low if round(share * len(replies) / 100) > 1 else 0.0, high]
         summary["counts"]["commonest_share"] = len(replies)
 
     known = [index for index, example in enumerate(examples) if example.reference is not None]
@@ -143,9 +145,10 @@ class _Overlap:
 def _by_length(
     examples: Sequence[Example], blocks: Indices, lengths: Sequence[int], overlap: _Overlap | None
 ) -> list[dict[str, Any]]:
-    """Up to four bands of about equal size. The longest contexts, if many are cut to one length, make a band."""
+    """Up to four bands of about equal size. The longest or the shortest contexts, if many, make a band alone."""
     sizes = np.array(lengths)
     edges = np.quantile(sizes, np.arange(1, _LENGTH_BANDS) / _LENGTH_BANDS, method="higher")
+    edges = edges.clip(min=sizes.min() + 1)  # or the shortest, if they are most, would take in all the rest
     bands = np.searchsorted(edges, sizes, side="right")
     rows = []
     for band in np.unique(bands):

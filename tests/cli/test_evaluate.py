@@ -1,7 +1,10 @@
+import io
 import json
+import sys
 
 import pytest
 
+from madnet.cli import main
 from madnet.evaluation.examples import read_examples
 from tests import processes, tiny
 from tests.repliers import without_java  # noqa: F401
@@ -76,3 +79,10 @@ def test_bad_flags_get_one_clear_line(cli, chat, bots, tmp_path, flags, cause):
     (error,) = [line for line in result.err.splitlines() if not line.startswith("Read ")]
     assert (result.code, result.out) == (2, "")
     assert cause in error
+
+
+def test_text_that_the_locale_lacks_is_spelled_out(bots, tmp_path, monkeypatch):
+    chat = processes.write_chat(tmp_path / "c.jsonl", [{**record, "text": "да"} for record in tiny.chat_records(30)])
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), encoding="cp1252"))
+    main(["evaluate", str(chat), "--model", str(bots[0]), *map(str, QUICK)])
+    assert rb"\u0434\u0430" in written.getvalue()

@@ -113,10 +113,26 @@ def test_one_meteor_serves_several_systems_and_ends_when_idle(monkeypatch):
 
 
 @needs_coco
-def test_a_broken_java_is_one_clear_error(tmp_path, monkeypatch):
-    (tmp_path / "java").write_text("#!/bin/sh\necho Unable to locate a Java Runtime >&2; exit 1\n")
-    (tmp_path / "java").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
+def put_java(folder, script, monkeypatch):
+    (folder / "java").write_text(script)
+    (folder / "java").chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder))
+
+
+@needs_coco
+@pytest.mark.parametrize("script", ["#!/bin/sh\nexit 1\n", "not a program"])
+def test_a_java_that_does_not_start_counts_as_none(tmp_path, monkeypatch, script):
+    put_java(tmp_path, script, monkeypatch)
+    assert overlap_scores(["a"], ["a"])["recipe"] == "nltk"
+    with pytest.raises(InputError, match="does not start"):
+        overlap_scores(["a"], ["a"], "coco")
+
+
+@needs_coco
+def test_a_java_that_fails_later_is_one_clear_error(tmp_path, monkeypatch):
+    put_java(
+        tmp_path, '#!/bin/sh\n[ "$1" = -version ] && exit\necho Unable to locate a class >&2; exit 1\n', monkeypatch
+    )
     with pytest.raises(InputError, match=r"tokeniser \(Unable to locate"):
         overlap_scores(["a"], ["a"])
     coco.meteor.stop()

@@ -11,6 +11,7 @@ from madnet.data.corpus import Corpus
 from madnet.data.rows import ChatRows, RowSettings
 from madnet.evaluation.constant import constant_replies
 from madnet.evaluation.draws import OwnDraws
+from madnet.evaluation.examples import Example
 from madnet.evaluation.probes import Probes
 from madnet.evaluation.replier import MadNetReplier, tokenizer_fingerprint
 from madnet.evaluation.replies import evaluate_replies
@@ -143,6 +144,22 @@ def test_bands_of_length_split_the_responses():
     assert [sum(band["responses"] for band in by_length["words"]), len(by_length["words"])] == [120, 4]
     shortest = [example for number, example in enumerate(examples) if number % 7 == 0]
     assert by_length["words"][0]["loss"] == summarise(shortest)["loss"]
+
+
+@pytest.mark.parametrize(("common", "bands"), [(1, [(1, 1), (2, 8)]), (9, [(2, 8), (9, 9)])])
+def test_a_length_that_most_contexts_have_makes_a_band_alone(common, bands):
+    turn = {"speaker": "a", "text": "hi"}
+    sizes = [common] * 40 + [*range(2, 9)]
+    examples = [Example("c", str(n), context=[turn] * size, loss=1.0, tokens=1) for n, size in enumerate(sizes)]
+    assert [(band["from"], band["to"]) for band in summarise(examples)["by_length"]["messages"]] == bands
+
+
+def test_a_few_replies_that_all_differ_are_not_called_alike():
+    def lowest_share(replies):
+        examples = [Example("c", str(n), reply=reply) for n, reply in enumerate(replies)]
+        return summarise(examples)["intervals"]["commonest_share"][0]
+
+    assert lowest_share("abc") == 0 < 5 < lowest_share("aac")
 
 
 @pytest.mark.parametrize("preset", ["madnet", "hetermpc-bart"])
