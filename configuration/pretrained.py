@@ -57,9 +57,9 @@ def _check_on_hub(name: str) -> None:
         ) from error
 
 
-def backbone_config(name: str | os.PathLike[str], preset: str) -> PreTrainedConfig:
+def backbone_config(name: str | os.PathLike[str], preset: str, **hub_options: Any) -> PreTrainedConfig:
     with finding_checkpoint(name):
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False, **hub_options)
     if config.model_type == "madnet":
         raise InputError(f"{name} is a MADNet already; go on from it with --model or from_pretrained")
     if config.model_type not in (types := get_preset(preset).backbone_types):

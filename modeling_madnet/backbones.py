@@ -107,25 +107,32 @@ class Roberta(Bert):
 BACKBONES: dict[str, Backbone] = {"bart": Bart(), "bert": Bert(), "roberta": Roberta(), "xlm-roberta": Roberta()}
 
 
-def load_backbone(model_class: Any, name: Name, preset: str, **options: Any) -> Any:
-    source = backbone_config(name, preset)
-    backbone = BACKBONES[source.model_type]
-    settings = {field.name: options.pop(field.name) for field in fields(MadNetConfig) if field.name in options}
-    options["dtype"] = settings.get("dtype", "float32")
+def config_on_backbone(name: Name, preset: str, **options: Any) -> tuple[MadNetConfig, str]:
+    """A MADNet's config, with the fields among `options`, and the backbone's type. No weights are read."""
+    source = backbone_config(name, preset, **hub_options_of(options))
+    settings = {field.name: options[field.name] for field in fields(MadNetConfig) if field.name in options}
     # A local path may hold its owner's name, and the config gets pushed.
     hub_name = None if Path(name).exists() else str(name)
     with finding_checkpoint(name):
-        shape = backbone.shape(name, source, hub_options_of(options))
+        shape = BACKBONES[source.model_type].shape(name, source, hub_options_of(options))
     config = MadNetConfig(**{**shape, **get_preset(preset).model, "preset": preset, "backbone": hub_name, **settings})
+    return config, source.model_type
+
+
+def load_backbone(model_class: Any, name: Name, preset: str, **options: Any) -> Any:
+    config, kind = config_on_backbone(name, preset, **options)
+    loading = {option: options[option] for option in options.keys() - {field.name for field in fields(MadNetConfig)}}
+    loading["dtype"] = options.get("dtype", "float32")
 
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # the load report would list every graph weight as missing
     try:
         with finding_checkpoint(name):
-            model, missing = backbone.load(model_class, name, config, options)
+            model, missing = BACKBONES[kind].load(model_class, name, config, loading)
     finally:
         logging.set_verbosity(verbosity)
     if missing:
-        kind = source.model_type.upper()
-        raise InputError(f"{name} is not a whole {kind}: it lacks {len(missing)} weights, such as {min(missing)}")
+        raise InputError(
+            f"{name} is not a whole {kind.upper()}: it lacks {len(missing)} weights, such as {min(missing)}"
+        )
     return model

@@ -68,9 +68,10 @@ class MadNetProcessor(ProcessorMixin):
         **settings: Any,
     ) -> Self:
         """With the backbone's tokenizer. `linker` is a folder with one to carry instead of the bundled linker."""
-        backbone_config(name, preset)
+        hub_options = {option: settings.pop(option) for option in hub_options_of(settings)}
+        backbone_config(name, preset, **hub_options)
         with finding_checkpoint(name):
-            tokenizer = AutoTokenizer.from_pretrained(name)
+            tokenizer = AutoTokenizer.from_pretrained(name, **hub_options)
         processor = cls(tokenizer, preset=preset, **settings)
         if linker is not None:
             processor.linker = LinkerModel.load(Path(linker))

@@ -65,3 +65,12 @@ def test_a_preset_that_names_a_family_takes_no_other(backbone, encoder):
 
 def test_every_accepted_family_has_a_loader():
     assert set(BACKBONE_TYPES) == set(BACKBONES)
+
+
+@pytest.mark.parametrize("save", [tiny.save_backbone, tiny.save_bert])
+def test_a_backbone_is_found_by_the_options_of_from_pretrained(save, tmp_path):
+    save(tmp_path / "inner")
+    model, processor = tiny.load(tmp_path / "inner")
+    found = type(model).from_backbone(tmp_path, subfolder="inner")
+    assert torch.equal(found.get_input_embeddings().weight, model.get_input_embeddings().weight)
+    assert len(type(processor).from_backbone(tmp_path, subfolder="inner").tokenizer) == len(processor.tokenizer)
