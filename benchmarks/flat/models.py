@@ -1,6 +1,7 @@
 """Stock Transformers models as flat baselines: the loss of given replies, and new replies."""
 
 import inspect
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -148,10 +149,10 @@ class FlatCausal(FlatModel):
     def write(self, contexts: Sequence[Sequence[int]]) -> list[list[int]]:
         tokens, mask = left_padded(contexts, self.network.generation_config.pad_token_id, self.network.device)
         # Given ids, `generate` would count the context's words as repeats, which it does not for an encoder's.
-        embedded = self.network.get_input_embeddings()(tokens)
-        return self.network.generate(
-            inputs_embeds=embedded, attention_mask=mask, **self._prefill(tokens, mask)
-        ).tolist()
+        inputs = {"inputs_embeds": self.network.get_input_embeddings()(tokens), **self._prefill(tokens, mask)}
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Passing `.*` with `inputs_embeds`")
+            return self.network.generate(attention_mask=mask, **inputs).tolist()
 
     def _prefill(self, tokens: Tensor, mask: Tensor) -> dict[str, Any]:
         return {}

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub.errors import StrictDataclassError
 from transformers import AutoConfig, set_seed
 
 from benchmarks.flat.models import FLAT_MODELS
@@ -12,8 +13,10 @@ from benchmarks.tables.settings import Run
 from madnet.configuration.presets import DROPOUTS, generation_fields
 from madnet.configuration.pretrained import finding_checkpoint
 from madnet.data.processor import MadNetProcessor
+from madnet.errors import InputError
 from madnet.evaluation.replier import MadNetReplier, Replier
 from madnet.modeling import MadNetForConditionalGeneration
+from madnet.modeling.backbones import config_on_backbone
 from madnet.trainer import MadNetTrainer
 
 _OTHER_DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "embd_pdrop", "attn_pdrop", "resid_pdrop")
@@ -52,6 +55,19 @@ class Flat:
 
     def replier(self) -> Replier:
         return FlatReplier(self.flat)
+
+
+def check_model(run: Run) -> None:
+    """Whether its backbone is there and takes its settings, without reading weights."""
+    backbone = run.stated["backbone"]
+    if run.stated["model"] != "graph":
+        with finding_checkpoint(backbone):
+            AutoConfig.from_pretrained(backbone)
+        return
+    try:
+        config_on_backbone(backbone, run.stated["preset"], **run.stated["graph"])
+    except (StrictDataclassError, TypeError, ValueError) as error:
+        raise InputError(f"row {run.row}: a model setting is wrong: {' '.join(str(error).split())}") from error
 
 
 def contestant(run: Run, weights: Path | None = None) -> Graph | Flat:

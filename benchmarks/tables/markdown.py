@@ -99,7 +99,9 @@ def _by_length(recipe: Recipe, table: Table) -> Iterator[str]:
 def _comparisons(recipe: Recipe, table: Table) -> Iterator[str]:
     comparisons, rows = table["comparisons"], table["rows"]
     measures = [m for m in recipe.intervals if any(m in comparison["differences"] for comparison in comparisons)]
+    notes = dict.fromkeys(note for comparison in comparisons for note in comparison["notes"])
     if not measures:
+        yield from notes
         return
     lines = []
     for comparison in comparisons:
@@ -110,9 +112,12 @@ def _comparisons(recipe: Recipe, table: Table) -> Iterator[str]:
         lines.append([a["title"], b["title"], seeds, *cells])
     yield "### Differences, A less B"
     yield _grid(["A", "B", "Seeds", *map(TITLES.__getitem__, measures)], lines)
-    notes = dict.fromkeys(note for comparison in comparisons for note in comparison["notes"])
     method = "In brackets, 95% paired bootstrap intervals. They cover the choice of responses, not of seeds."
     yield " ".join([method, *notes])
+
+
+def _steps(training: Mapping[str, Any]) -> str:
+    return f"{training['steps']}" + (f" (kept {training['best_step']})" if training["best_step"] else "")
 
 
 def _runs(recipe: Recipe, table: Table) -> Iterator[str]:
@@ -121,7 +126,7 @@ def _runs(recipe: Recipe, table: Table) -> Iterator[str]:
             row["title"],
             str(run["seed"]),
             *(_with_interval(value_of(run["summary"], m), interval_of(run["summary"], m), m) for m in recipe.intervals),
-            str(run["training"]["steps"]),
+            _steps(run["training"]),
             *(f"{run[phase]['cpu_seconds'] / 60:.1f}" for phase in ("training", "scoring")),
             f"{max(run[phase]['peak_memory_mb'] for phase in ('training', 'scoring')) / 1024:.1f}",
         ]

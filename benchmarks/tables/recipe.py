@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from benchmarks.tables.measures import TITLES
-from benchmarks.tables.settings import Run, merged
+from benchmarks.tables.settings import FLAT_BACKBONES, Run, merged
 from madnet.errors import InputError, check_format_version
 
 FORMAT_VERSION = 1
@@ -113,7 +113,7 @@ def _recipe(parts: Any, changes: Sequence[tuple[str, dict[str, Any]]], backbones
         if not isinstance(value, _PARTS[name]):
             raise InputError(f"{name} must be of the type {_PARTS[name].__name__}, not {value!r:.40}")
 
-    rows = {}
+    rows, known_backbones = {}, set(FLAT_BACKBONES.values())
     for name, stated in parts["rows"].items():
         if not re.fullmatch(r"[\w-]+", name if isinstance(name, str) else "") or not isinstance(stated, dict):
             raise InputError(f"the row {name!r} needs a name of letters, digits and hyphens, and a mapping of settings")
@@ -125,8 +125,11 @@ def _recipe(parts: Any, changes: Sequence[tuple[str, dict[str, Any]]], backbones
             settings = merged(parts.get("settings", {}), own, *(layer for row, layer in changes if row in ("", name)))
         except InputError as error:
             raise InputError(f"row {name}: {error}") from None
+        known_backbones.add(settings["backbone"])
         settings["backbone"] = backbones.get(settings["backbone"], settings["backbone"])
         rows[name] = Row(str(title), seeds, settings)
+    if unknown := backbones.keys() - known_backbones:
+        raise InputError(f"--backbone: no row has {min(unknown)}; choose from {', '.join(sorted(known_backbones))}")
 
     comparisons, quoted = parts.get("comparisons", []), parts.get("quoted", {})
     if not all(isinstance(pair, list) and len(pair) == 2 for pair in comparisons):
@@ -151,11 +154,11 @@ def _check_rows(names: Sequence[Any], rows: Mapping[str, Row]) -> None:
 
 def _check_equal_steps(rows: Mapping[str, Row]) -> None:
     names = ("max_steps", "per_device_train_batch_size", "gradient_accumulation_steps")
-    budgets = set()
+    budgets = []
     for name, row in rows.items():
         training = Run.of(name, 1, row.settings).settings["training"]
         if training.get("em_holdout"):
             raise InputError(f"row {name}: em_holdout drops training rows, so equal_steps needs it to be 0")
-        budgets.add(tuple(map(training.get, names)))
-    if len(budgets) > 1 or budgets.pop()[0] is None:
+        budgets.append(tuple(map(training.get, names)))
+    if budgets[0][0] is None or any(budget != budgets[0] for budget in budgets):
         raise InputError("equal_steps needs one max_steps and one batch size for every row")

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from filelock import FileLock, Timeout
 
-from benchmarks.tables.contestants import Graph, contestant
+from benchmarks.tables.contestants import Graph, check_model, contestant
 from benchmarks.tables.cost import Cost, free_memory
 from benchmarks.tables.data import Splits, check_same_responses, uses
 from benchmarks.tables.deduction import deduction_accuracy
@@ -15,7 +15,9 @@ from benchmarks.tables.results import file_stem, find, read_result, write_result
 from benchmarks.tables.settings import Run
 from benchmarks.tables.training import arguments, train
 from madnet.chat.conversation import parse_conversation
+from madnet.errors import InputError
 from madnet.evaluation.examples import write_examples
+from madnet.evaluation.overlap_tokens import choose_recipe, describe_recipe
 from madnet.evaluation.replies import evaluate_replies
 from madnet.evaluation.summary import summarise
 from madnet.terminal import say
@@ -49,6 +51,9 @@ class Runner:
         for run, result in finished:
             if result is None:
                 arguments(run, self._folder(run))
+                check_model(run)
+        if not all(result for _, result in finished):
+            _check_overlap_recipe([result for _, result in finished if result])
         check_same_responses(
             [
                 (run.row, read_result(result)["responses"] if result else self.splits.responses(run, self.work))
@@ -100,3 +105,11 @@ class Runner:
             scoring={**cost.so_far(), "device": device.type, "threads": torch.get_num_threads()},
         )
         say(f"{run.name}: loss {summary['loss']:.3f}")
+
+
+def _check_overlap_recipe(results: Sequence[Path]) -> None:
+    here = choose_recipe(None)
+    for path in results:
+        if (theirs := read_result(path)["summary"]["overlap"]["recipe"]) != here:
+            cause = f"it was scored by the recipe {theirs}, and new runs would be by {describe_recipe(here)}"
+            raise InputError.at(path, None, f"{cause}; delete it to score it again, or choose another --results")

@@ -16,7 +16,7 @@ from benchmarks.flat.models import FLAT_MODELS
 from benchmarks.flat.text import MAX_TOKENS, TAG_STYLES
 from madnet.chat.context import DEFAULT_MAX_CONTEXT
 from madnet.chat.editing import HIDING_MODES
-from madnet.configuration import MadNetConfig, get_preset
+from madnet.configuration import PRESETS, MadNetConfig, get_preset
 from madnet.configuration.presets import END_BIAS
 from madnet.errors import InputError
 from madnet.linker.weights import FILE_NAME as LINKER_FILE
@@ -45,6 +45,7 @@ DEFAULTS: dict[str, Any] = {
 }
 _CHOICES = {
     "model": ("graph", *FLAT_MODELS),
+    "preset": tuple(PRESETS),
     "tags": TAG_STYLES,
     "data.hide_links": (None, *HIDING_MODES),
     "data.fill_links": (None, "random", "preceding"),
@@ -53,11 +54,12 @@ _CHOICES = {
 }
 _COUNTS = ("max_tokens", "data.max_context")
 _CAPS = ("data.train_examples", "data.validation_examples", "scoring.examples", "scoring.probes")
-_FLAT_BACKBONES = {
+FLAT_BACKBONES = {
     "bart": "facebook/bart-base",
     "bert": "google-bert/bert-base-uncased",
     "causal": "openai-community/gpt2",
 }
+_DECODING_COUNTS = {"max_new_tokens": 1, "num_beams": 1, "top_k": 0, "no_repeat_ngram_size": 0}  # and their least
 # These change how a run is carried out, and not what it learns.
 _OPERATIONAL = ("logging_steps", "save_steps", "save_total_limit", "per_device_eval_batch_size", "em_batch_tokens")
 _RUNNERS_OWN = ("output_dir", "seed", "save_strategy", "resume_from_checkpoint", "overwrite_output_dir")
@@ -106,7 +108,7 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
             settings[name] = {**settings[name], **value} if isinstance(value, dict) else value
     _check(settings)
     preset = get_preset(settings["preset"])
-    settings["backbone"] = str(settings["backbone"] or _FLAT_BACKBONES.get(settings["model"]) or preset.backbone)
+    settings["backbone"] = str(settings["backbone"] or FLAT_BACKBONES.get(settings["model"]) or preset.backbone)
     # Every row starts from the product's learning settings. A paper's are spelled out in its recipe.
     settings["training"] = {**get_preset("madnet").training, **settings["training"]}
     return settings
@@ -132,6 +134,23 @@ def _check(settings: dict[str, Any]) -> None:
     dropout = settings["dropout"]
     if dropout is not None and not (type(dropout) in (int, float) and 0 <= dropout < 1):
         raise InputError(f"dropout is {dropout!r}; it must be from 0 to below 1")
+    _check_decoding(settings["decoding"])
+    try:
+        digest(settings)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"a setting is not a plain value ({error}); put quotes around a date") from error
+
+
+def _check_decoding(decoding: Mapping[str, Any]) -> None:
+    """`generate` would say so only after the training."""
+    for name, value in decoding.items():
+        least = _DECODING_COUNTS.get(name)
+        if least is not None and (type(value) is not int or value < least):
+            raise InputError(f"decoding.{name} is {value!r}; it must be a whole number from {least}")
+        if name in ("temperature", "top_p", END_BIAS) and type(value) not in (int, float):
+            raise InputError(f"decoding.{name} is {value!r}; it must be a number")
+    if not decoding.get("temperature", 1) > 0 or not 0 < decoding.get("top_p", 1) <= 1:
+        raise InputError("decoding.temperature must be above 0, and decoding.top_p above 0 and at most 1")
 
 
 def _at(settings: Mapping[str, Any], path: str) -> Any:

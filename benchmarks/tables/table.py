@@ -12,6 +12,7 @@ from benchmarks.tables.results import find, numbered_examples, read_result
 from benchmarks.tables.settings import Run
 from madnet.evaluation.comparison import compare
 from madnet.evaluation.examples import read_examples
+from madnet.evaluation.overlap_tokens import choose_recipe
 
 Finished = Sequence[tuple[Run, dict[str, Any]]]
 
@@ -64,12 +65,16 @@ def _comparison(a: Finished, b: Finished, measures: Sequence[str], work: Path) -
     if not a or not b:
         return {"differences": {}, "notes": []}
     files = [find(work / "examples", run, result["corpus"], ".jsonl") for run, result in (*a, *b)]
-    needs_replies = not set(OVERLAP).isdisjoint(measures)
-    if needs_replies and all(files):
+    needs_replies, obstacle = not set(OVERLAP).isdisjoint(measures), None
+    if needs_replies and not all(files):
+        obstacle = "the work folder no longer holds them"
+    elif needs_replies and {result["summary"]["overlap"]["recipe"] for _, result in (*a, *b)} != {choose_recipe(None)}:
+        obstacle = "they were scored by another recipe than this machine's; delete their results to score them again"
+    if needs_replies and not obstacle:
         runs = [read_examples(file) for file in files if file]
     else:
         runs = [numbered_examples(result) for _, result in (*a, *b)]
     comparison = compare(runs[: len(a)], runs[len(a) :])
-    if needs_replies and not all(files):
-        comparison["notes"].append("Replies are not compared: the work folder no longer holds them.")
+    if obstacle:
+        comparison["notes"].append(f"Replies are not compared: {obstacle}.")
     return comparison

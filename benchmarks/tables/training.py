@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 from contextlib import redirect_stdout
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +41,21 @@ class _Checkpoints(TrainerCallback):
         self.cost.save(Path(args.output_dir, _COST))
 
 
+class _BestOfLastRound(TrainerCallback):
+    """Or a row with EM could be scored on a checkpoint from before the rounds that it is named for."""
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **kwargs: Any) -> None:
+        if "em_round" in logs:
+            state.best_metric = state.best_global_step = state.best_model_checkpoint = None
+
+
 def arguments(run: Run, folder: Path) -> MadNetTrainingArguments:
     stated = {**_DEFAULTS, **run.stated["training"]}
     strategy = "epoch" if stated.get("load_best_model_at_end") else "no"
     try:
+        for field in fields(MadNetTrainingArguments):  # which leaves most types unchecked
+            if type(field.default) in (int, float) and type(stated.get(field.name, 0)) not in (int, float):
+                raise TypeError(f"{field.name} must be a number")
         return MadNetTrainingArguments(
             str(folder),
             **{**stated, "eval_strategy": strategy},
@@ -90,7 +102,7 @@ def _train(run: Run, folder: Path, train_rows: Dataset, validation_rows: Dataset
             arguments(run, folder),
             train_dataset=train_rows,
             eval_dataset=validation_rows,
-            callbacks=[_Checkpoints(cost)],
+            callbacks=[_Checkpoints(cost), _BestOfLastRound()],
         )
         trainer.train(checkpoint)
         if run.stated["model"] != "graph":  # which saves itself

@@ -202,6 +202,23 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(tables, tmp_path, monkeypatc
     assert resumed["summary"] == unbroken["summary"]
 
 
+def test_a_row_with_em_keeps_a_checkpoint_of_its_last_round(tables):
+    # A rate of 0 leaves every later epoch no better than the first.
+    phases = ["max_steps=-1", "num_train_epochs=1", "em_epochs=1", "learning_rate=0", "em_learning_rate=0"]
+    settings = [f"training.{setting}" for setting in (*phases, "load_best_model_at_end=true")]
+    made = tables("madnet-table1", "--only", "madnet", "--set", *settings)
+    assert "| 3 (kept 3) |" in made.out, made.err
+
+
+def test_scores_of_two_overlap_recipes_are_not_mixed(tables, tmp_path, monkeypatch):
+    words = ["--results", tmp_path, "--only", "madnet", "bart"]
+    assert "not compared" not in tables("madnet-table1", *words).out
+    monkeypatch.setattr(coco, "missing", lambda: None)
+    assert "they were scored by another recipe" in tables("madnet-table1", *words).out
+    refused = tables("madnet-table1", *words, "gpt2")
+    assert refused.code == 2 and "scored by the recipe nltk" in refused.err
+
+
 def test_a_run_that_another_process_holds_is_left_to_it(tables, toy, tmp_path):
     (run,) = read_recipe("ubuntu-irc", TOY, toy.backbones).runs(["madnet"], seeds=1)
     words = ["--only", "madnet", "gpt2", "--seeds", 1]
@@ -222,6 +239,15 @@ def test_a_run_that_another_process_holds_is_left_to_it(tables, toy, tmp_path):
         (["--set", "training.em_holdout=0.05", "training.em_iterations=1"], "em_holdout drops training rows"),
         (["--set", "gpt2:training.max_steps=9"], "one max_steps"),
         (["--set", "gpt2:data.train_examples=3"], "madnet and gpt2 have different train responses"),
+        (["--set", "decoding.temperature=0"], "temperature must be above 0"),
+        (["--set", "decoding.top_k=0.5"], "top_k is 0.5"),
+        (["--set", "decoding.end_bias=less"], "end_bias is 'less'"),
+        (["--set", "hetermpc-bert:graph.graph_layers=two"], "row hetermpc-bert: a model setting is wrong"),
+        (["--set", "hetermpc-bert:graph.graph_layers=99"], "graph_layers is 99"),
+        (["--set", "preset=[a]"], "preset is ['a']"),
+        (["--set", "training.max_steps=[1]"], "a training setting is wrong"),
+        (["--set", "revision=2026-01-01"], "not a plain value"),
+        (["--backbone", "gpt2=gpt2-medium"], "no row has gpt2; choose from"),
         (["--train", "nowhere"], "nowhere: there is no such file"),
     ],
 )
