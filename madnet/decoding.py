@@ -3,8 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+from madnet.errors import InputError
+
 # Undoes all that a preset's decoding adds to taking the likeliest token.
 GREEDY: Mapping[str, Any] = {"do_sample": False, "no_repeat_ngram_size": 0, "sequence_bias": None}
+
+
+def check_sampling(decoding: Mapping[str, Any], prefix: str) -> None:
+    """`prefix` is what the caller wrote before a setting's name."""
+    if not decoding.get("temperature", 1) > 0 or not 0 < decoding.get("top_p", 1) <= 1:
+        raise InputError(f"{prefix}temperature must be above 0, and {prefix}top_p above 0 and at most 1")
 
 
 def generate_keywords(config: Any, decoding: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from madnet.errors import InputError
 from madnet.modeling.base import is_new_parameter
 
 Name = str | os.PathLike[str]
+_CONFIG_FIELDS = frozenset(field.name for field in fields(MadNetConfig))
 
 
 class Backbone(Protocol):
@@ -110,7 +111,7 @@ BACKBONES: dict[str, Backbone] = {"bart": Bart(), "bert": Bert(), "roberta": Rob
 def config_on_backbone(name: Name, preset: str, **options: Any) -> tuple[MadNetConfig, str]:
     """A MADNet's config, with the fields among `options`, and the backbone's type. No weights are read."""
     source = backbone_config(name, preset, **hub_options_of(options))
-    settings = {field.name: options[field.name] for field in fields(MadNetConfig) if field.name in options}
+    settings = {option: value for option, value in options.items() if option in _CONFIG_FIELDS}
     # A local path may hold its owner's name, and the config gets pushed.
     hub_name = None if Path(name).exists() else str(name)
     with finding_checkpoint(name):
@@ -121,7 +122,7 @@ def config_on_backbone(name: Name, preset: str, **options: Any) -> tuple[MadNetC
 
 def load_backbone(model_class: Any, name: Name, preset: str, **options: Any) -> Any:
     config, kind = config_on_backbone(name, preset, **options)
-    loading = {option: options[option] for option in options.keys() - {field.name for field in fields(MadNetConfig)}}
+    loading = {option: value for option, value in options.items() if option not in _CONFIG_FIELDS}
     loading["dtype"] = options.get("dtype", "float32")
 
     verbosity = logging.get_verbosity()

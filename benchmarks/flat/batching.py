@@ -29,13 +29,17 @@ def embed(embeddings: nn.Embedding, rows: Sequence[Sequence[int]]) -> Tensor:
     return embeddings(torch.tensor([token for row in rows for token in row], device=embeddings.weight.device))
 
 
+def _mask(lengths: Sequence[int], device: torch.device) -> Tensor:
+    return torch.arange(max(lengths), device=device) < torch.tensor(lengths, device=device)[:, None]
+
+
 def packing(lengths: Sequence[int], device: torch.device) -> Packing:
-    return Packing.of(torch.arange(max(lengths), device=device) < torch.tensor(lengths, device=device)[:, None])
+    return Packing.of(_mask(lengths, device))
 
 
 def padded(rows: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     """The rows padded on the right, and the mask of what is real."""
-    mask = packing([len(row) for row in rows], rows[0].device).mask
+    mask = _mask([len(row) for row in rows], rows[0].device)
     return nn.utils.rnn.pad_sequence(list(rows), batch_first=True), mask
 
 

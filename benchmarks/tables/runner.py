@@ -1,8 +1,9 @@
 """Working through a recipe's runs, alone or beside other copies of the command."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from filelock import FileLock, Timeout
@@ -47,17 +48,18 @@ class Runner:
 
     def _check(self, runs: Sequence[Run]) -> None:
         """Find a wrong setting or an unfair table now, and not hours in."""
-        finished = [(run, self._result(run)) for run in runs]
-        for run, result in finished:
-            if result is None:
-                arguments(run, self._folder(run))
-                check_model(run)
-        if not all(result for _, result in finished):
-            _check_overlap_recipe([result for _, result in finished if result])
+        found = [(run, self._result(run)) for run in runs]
+        unfinished = [run for run, path in found if path is None]
+        for run in unfinished:
+            arguments(run, self._folder(run))
+            check_model(run)
+        results = {path: read_result(path) for _, path in found if path}
+        if unfinished:
+            _check_overlap_recipe(results)
         check_same_responses(
             [
-                (run.row, read_result(result)["responses"] if result else self.splits.responses(run, self.work))
-                for run, result in finished
+                (run.row, results[path]["responses"] if path else self.splits.responses(run, self.work))
+                for run, path in found
             ]
         )
 
@@ -107,9 +109,9 @@ class Runner:
         say(f"{run.name}: loss {summary['loss']:.3f}")
 
 
-def _check_overlap_recipe(results: Sequence[Path]) -> None:
+def _check_overlap_recipe(results: Mapping[Path, Mapping[str, Any]]) -> None:
     here = choose_recipe(None)
-    for path in results:
-        if (theirs := read_result(path)["summary"]["overlap"]["recipe"]) != here:
+    for path, result in results.items():
+        if (theirs := result["summary"]["overlap"]["recipe"]) != here:
             cause = f"it was scored by the recipe {theirs}, and new runs would be by {describe_recipe(here)}"
             raise InputError.at(path, None, f"{cause}; delete it to score it again, or choose another --results")

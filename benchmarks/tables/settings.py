@@ -18,6 +18,7 @@ from madnet.chat.context import DEFAULT_MAX_CONTEXT
 from madnet.chat.editing import HIDING_MODES
 from madnet.configuration import PRESETS, MadNetConfig, get_preset
 from madnet.configuration.presets import END_BIAS
+from madnet.decoding import check_sampling
 from madnet.errors import InputError
 from madnet.linker.weights import FILE_NAME as LINKER_FILE
 from madnet.trainer import MadNetTrainingArguments
@@ -149,8 +150,7 @@ def _check_decoding(decoding: Mapping[str, Any]) -> None:
             raise InputError(f"decoding.{name} is {value!r}; it must be a whole number from {least}")
         if name in ("temperature", "top_p", END_BIAS) and type(value) not in (int, float):
             raise InputError(f"decoding.{name} is {value!r}; it must be a number")
-    if not decoding.get("temperature", 1) > 0 or not 0 < decoding.get("top_p", 1) <= 1:
-        raise InputError("decoding.temperature must be above 0, and decoding.top_p above 0 and at most 1")
+    check_sampling(decoding, "decoding.")
 
 
 def _at(settings: Mapping[str, Any], path: str) -> Any:

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from madnet.cli.models import positive
-from madnet.decoding import GREEDY
+from madnet.decoding import GREEDY, check_sampling
 from madnet.errors import InputError
 
 _SETTINGS = ("max_new_tokens", "num_beams", "no_repeat_ngram_size", "temperature", "top_p")
@@ -23,8 +23,7 @@ def add_decoding_arguments(parser: argparse.ArgumentParser) -> None:
 def read_decoding(args: argparse.Namespace) -> dict[str, Any]:
     """Keywords for `generate`."""
     decoding = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}
-    if not decoding.get("temperature", 1) > 0 or not 0 < decoding.get("top_p", 1) <= 1:
-        raise InputError("--temperature must be above 0, and --top_p above 0 and at most 1")
+    check_sampling(decoding, "--")
     samples = "temperature" in decoding or "top_p" in decoding
     if args.greedy and (samples or "num_beams" in decoding):
         raise InputError("--greedy cannot go with --temperature, --top_p or --num_beams")
