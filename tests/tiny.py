@@ -104,7 +104,8 @@ def chat_records(length=40, seed=0, given_share=0.5):
 
 def arguments(folder, **settings):
     quiet = {"disable_tqdm": True, "report_to": "none", "use_cpu": True, "save_strategy": "no"}
-    return madnet.MadNetTrainingArguments(str(folder), **{**quiet, "learning_rate": 1e-3, **settings})
+    learning = {"learning_rate": 1e-3, "num_train_epochs": 1, "em_epochs": 1}  # a tiny dataset may be a single batch
+    return madnet.MadNetTrainingArguments(str(folder), **{**quiet, **learning, **settings})
 
 
 def trainer(backbone, folder, dataset, preset="madnet", config=None, trainer_options=None, **settings):

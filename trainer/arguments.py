@@ -28,7 +28,7 @@ def _setting(default: Any, explanation: str) -> Any:
 @dataclass
 class EMSettings:
     em_iterations: int = _setting(1, "Rounds of an E step and an M step, after adaptation. 0 turns EM off.")
-    em_epochs: float = _setting(1.0, "Epochs in each M step.")
+    em_epochs: float = _setting(0.5, "Epochs in each M step.")
     em_mode: Literal["hard", "soft"] = _setting(
         "hard", "Train on each message's likeliest parent (hard), or on parents drawn from its posterior (soft)."
     )
@@ -65,7 +65,9 @@ class EMSettings:
 class MadNetTrainingArguments(EMSettings, Seq2SeqTrainingArguments):
     """`Seq2SeqTrainingArguments` and the settings of EM, with defaults that suit a few thousand examples."""
 
-    num_train_epochs: float = _setting(1.0, "Epochs of adaptation on the latent graph, before the EM rounds.")
+    num_train_epochs: float = _setting(
+        None, "Epochs of adaptation on the latent graph, before the EM rounds. By default 0.5, or 1 without EM."
+    )
     per_device_train_batch_size: int = _setting(16, "Conversations in a training batch, on each device.")
     per_device_eval_batch_size: int = _setting(16, "Conversations in an evaluation batch, on each device.")
     learning_rate: float = _setting(5e-5, "The peak learning rate.")
@@ -82,6 +84,8 @@ class MadNetTrainingArguments(EMSettings, Seq2SeqTrainingArguments):
 
     def __post_init__(self) -> None:
         self.check()
+        if self.num_train_epochs is None:  # one pass in all, as a second one overfits
+            self.num_train_epochs = 0.5 if self.em_iterations else 1.0
         for name, least in _LEAST.items():
             if getattr(self, name) is not None and getattr(self, name) < least:
                 raise InputError(f"{name} is {getattr(self, name)}; it must be {least} or more")

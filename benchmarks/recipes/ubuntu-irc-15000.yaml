@@ -8,6 +8,8 @@ settings:
   data: {max_context: 4, hide_links: unnamed, train_examples: 15000}
   training:
     max_steps: 938  # one pass, shared between adaptation and the M step
+    num_train_epochs: 1.0  # with max_steps, these two only set the shares
+    em_epochs: 1.0
     per_device_train_batch_size: 16
     em_holdout: 0
   scoring: {probes: 400}

@@ -11,6 +11,8 @@ settings:
   data: {max_context: 4, hide_links: unnamed, train_examples: 4000}
   training:
     max_steps: 250  # one pass; a row with EM shares them between adaptation and the M step
+    num_train_epochs: 1.0  # with max_steps, these two only set the shares
+    em_epochs: 1.0
     per_device_train_batch_size: 16
     em_holdout: 0  # held-out links would take their responses out of training
   # The default preset's, for all.

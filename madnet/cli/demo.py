@@ -73,6 +73,7 @@ def _train(backbone: str, folder: Path) -> MadNetTrainer:
     settings = MadNetTrainingArguments(
         str(folder),
         num_train_epochs=3,
+        em_epochs=1,
         learning_rate=1e-4,
         per_device_train_batch_size=8,
         save_strategy="no",

@@ -11,6 +11,7 @@ from benchmarks.tables import runner, training
 from benchmarks.tables.__main__ import main
 from benchmarks.tables.data import Splits
 from benchmarks.tables.recipe import FOLDER, read_recipe
+from benchmarks.tables.results import find
 from madnet.configuration import PRESETS
 from madnet.evaluation import coco, intervals
 from madnet.evaluation.comparison import compare
@@ -18,6 +19,7 @@ from madnet.evaluation.examples import read_examples
 from tests.benchmarks.backbones import save_backbones
 
 WORDS = ["wifi", "disk", "boot", "sound", "fails", "works", "why", "secretword"]
+CPU_BF16 = ["training.bf16=true", "training.use_cpu=true"]
 TOY = [
     *("max_tokens=3", "graph.decoder_layers=1", "decoding.max_new_tokens=2", "scoring.probes=2"),
     *("training.max_steps=1", "training.use_cpu=true", "training.load_best_model_at_end=false"),
@@ -121,6 +123,14 @@ def test_an_end_bias_finds_the_end_token_of_each_kind_of_model(tables, tmp_path)
     assert replies == [{None, ""}] * len(rows)
 
 
+@pytest.mark.parametrize(
+    ("name", "overrides"), [("ubuntu-irc", []), ("ubuntu-irc-15000", CPU_BF16), ("ubuntu-irc-defaults", CPU_BF16)]
+)
+def test_the_published_results_are_those_of_todays_recipes(name, overrides):
+    runs = read_recipe(name, overrides).runs()
+    assert [run.name for run in runs if not find(FOLDER.with_name("results"), run, None)] == []
+
+
 def test_first_seeds_come_first():
     runs = read_recipe("ubuntu-irc").runs()
     assert [run.seed for run in runs] == [1] * 9 + [2] * 3 + [3] * 3
@@ -174,7 +184,7 @@ def test_keys_follow_the_packages_defaults_and_ignore_what_has_no_bearing(monkey
     assert changes("decoding.top_p=0.5") == [False, True, False, True]
     assert changes("training.em_epochs=3") == [True, True, False, False]
     assert changes("tags=role") != changes("tags=order")
-    monkeypatch.setattr(training.MadNetTrainingArguments.__dataclass_fields__["num_train_epochs"], "default", 9)
+    monkeypatch.setattr(training.MadNetTrainingArguments.__dataclass_fields__["learning_rate"], "default", 9)
     assert changes() == [True, True, True, True]
 
 

@@ -266,6 +266,16 @@ def test_a_response_without_text_is_refused_before_training(backbone, tmp_path):
         trained(backbone, tmp_path, [tiny.CONVERSATIONS[0], [{"speaker": "a", "text": "x"}, {"speaker": "b"}]])
 
 
+@pytest.mark.parametrize(("settings", "e_steps_at"), [({}, [2]), ({"em_iterations": 0}, [])])
+def test_the_default_run_is_one_pass_with_or_without_em(backbone, tmp_path, settings, e_steps_at):
+    model, processor = tiny.load(backbone, "madnet")
+    args = madnet.MadNetTrainingArguments(str(tmp_path), use_cpu=True, em_holdout=0, report_to="none", **settings)
+    trainer = madnet.MadNetTrainer(model, args, train_dataset=tiny.CONVERSATIONS[:1] * 64, processing_class=processor)
+    trainer.train()
+    assert (trainer.state.global_step, trainer.state.epoch) == (4, 1)
+    assert [entry["step"] for entry in trainer.state.log_history if "em_round" in entry] == e_steps_at
+
+
 def test_the_paper_presets_carry_the_papers_settings(tmp_path):
     paper = madnet.MadNetTrainingArguments.from_preset("madnet-paper", str(tmp_path), em_epochs=2)
     assert (paper.learning_rate, paper.em_learning_rate, paper.em_iterations, paper.em_epochs) == (6.25e-5, 5e-7, 2, 2)
