@@ -55,7 +55,7 @@ def test_two_nodes_with_separate_folders_end_alike_and_cleanly(backbone, tmp_pat
     outputs = [processes.finish(node) for node in nodes]
     assert json.loads(outputs[0])["em_history"][0]["em_labels"] > 0
     assert outputs[1] == ""
-    for name in ("model.safetensors", "silver_labels.jsonl", "checkpoint-4/silver_labels.jsonl"):
+    for name in ("model.safetensors", "silver_labels.jsonl", "checkpoint-2/silver_labels.jsonl"):
         assert (tmp_path / "node0" / name).read_bytes() == (tmp_path / "node1" / name).read_bytes()
 
 
